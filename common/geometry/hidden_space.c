@@ -9,9 +9,10 @@
 #include "common/memory.h"
 #include "common/scene.h"
 
-/* A space with a level floor may be a house, and gets the longer search. With so many steps, a third of the walks leave
- * a room through a window of 1% of its walls. One walk may slip through a crack. */
-enum { SHORT_WALKS = 8, SHORT_STEPS = 5, LONG_WALKS = 12, LONG_STEPS = 32, FREE_STEPS = 2, ENOUGH_WALKS = 2 };
+/* A space with a level floor may be a house, and gets long walks. A single walk may slip through a crack, so two must
+ * get out. After the first, the search goes on for some times as long. */
+enum { SHORT_WALKS = 8, SHORT_STEPS = 5, LONG_STEPS = 32, MOST_LONG_WALKS = 128, FREE_STEPS = 2 };
+enum { ENOUGH_WALKS = 2, DOUBT_FACTOR = 3, MOST_FLOOR_PROBES = 4 };
 
 /* Walks are in a room if they begin with so many steps that meet no back, or meet one in so many steps at most. */
 enum { ROOM_STEPS = 12 };
@@ -24,10 +25,15 @@ enum { LAMP_FAN = 16, MOST_LAMP_RAYS = 4 };
 
 #define WIDEST_GAP 0.01f     /* metres, between a face and one that covers it; it is also at most TEXEL_EPSILON */
 #define NARROW_STEP 0.2f     /* metres; a walk whose steps are shorter is in a crack, and ends early */
-#define LEAST_HEADROOM 1.5f  /* metres that a walk comes down to a floor from */
+#define LEVEL_COSINE 0.999f  /* of a floor's normal with the vertical */
+#define LEAST_HEADROOM 1.5f  /* metres over a house's floor; a space with a step this long is large */
 #define NEAR_OPEN_POINT 4.0f /* metres; one that is so near and in view always shows that a point is open */
 #define SMALL_SCENE 5.0f     /* metres */
 #define MIN_ELEVATION 0.1f   /* the sine at which a ray from under the ground reaches the sky */
+
+/* A furnished room's area is about four times the square of the longest step in it. With so many steps for each square
+ * metre of that square, seven walks are expected to leave through a window of 1.2 square metres. */
+static const float STEPS_PER_SQUARE_METRE = 24;
 
 static const vec3 zenith = {0.031f, 0.999f, 0.022f}; /* a little off the axis, where edges tend to lie */
 
@@ -121,66 +127,58 @@ static bool gives_light(const struct material *material, bool from_behind)
            || (largest(material->emission) > 0 && (!from_behind || material->flags & MATERIAL_DOUBLE_SIDED));
 }
 
-static vec3 known_point(const struct known_points *known, int slot)
-{
-    return (vec3){known->x[slot], known->y[slot], known->z[slot]};
-}
-
-static void set_known_point(struct known_points *known, int slot, vec3 position)
-{
-    known->x[slot] = position.x, known->y[slot] = position.y, known->z[slot] = position.z;
-}
-
-static void add_known_point(struct known_points *known, vec3 position)
-{
-    set_known_point(known, (int)(known->count++ % REMEMBERED_POINTS), position);
-}
-
-/* Returns the slot of the nearest known point after the one whose key is `*passed`, and moves that on to it, or else
- * returns -1. A key is the bits of a squared distance, with the slot in the lowest ones, so the loop has no branch. */
-static int next_nearest(const struct known_points *known, vec3 position, int32_t *passed)
-{
-    int32_t least = INT32_MAX, after = *passed, count = (int32_t)known->count;
-    for (int32_t i = 0; i < REMEMBERED_POINTS; i++) {
-        vec3 way = minus(known_point(known, i), position);
-        union {
-            float squared;
-            int32_t bits;
-        } distance = {dot3(way, way)};
-        int32_t key = (distance.bits & -REMEMBERED_POINTS) | i | (-((i >= count)) & INT32_MAX);
-        key |= -(key <= after) & INT32_MAX;
-        least = key < least ? key : least;
-    }
-    *passed = least;
-    return least == INT32_MAX ? -1 : least & (REMEMBERED_POINTS - 1);
-}
-
-/* Tries the nearest few known points, and returns the slot of one that is in view, or -1. */
-static int find_in_view(const struct occluders *occluders, const struct known_points *known, struct ray ray, int rays)
-{
-    int32_t passed = -1;
-    for (int slot; rays-- && (slot = next_nearest(known, ray.origin, &passed)) >= 0;) {
-        vec3 way = minus(known_point(known, slot), ray.origin);
-        if (!occluders_block(occluders, (struct ray){ray.origin, 1, way, 0, ray.passed_group}))
-            return slot;
-    }
-    return -1;
-}
-
 /* What the walks from one point have met. */
 struct walk_counts {
     uint32_t open, downwards; /* walks that reached the sky or a light, and that left the scene below the horizon */
-    uint32_t steps, backs;
-    float length;
-    vec3 longest; /* of the first steps */
+    uint32_t steps, backs, floor_probes;
+    float length, longest; /* of all steps, and of one */
+    vec3 first_step;       /* the longest of them; later steps may have left the space */
     bool has_floor;
-    bool is_searched;   /* A walk has come into view of a point from which the longer search found no way out. */
+    bool is_searched;   /* A walk has come into view of a point from which the long walks found no way out. */
     bool is_in_a_solid; /* whatever the walks meet */
 };
+
+static bool is_large(const struct space_test *test, float length)
+{
+    return length > LEAST_HEADROOM * test->metre;
+}
 
 static bool needs_long_walks(const struct walk_counts *counts)
 {
     return counts->has_floor && !counts->is_searched;
+}
+
+static uint32_t walks_needed(const struct space_test *test, const struct walk_counts *counts)
+{
+    if (!needs_long_walks(counts))
+        return SHORT_WALKS;
+    float walks = STEPS_PER_SQUARE_METRE * square(counts->longest / test->metre) / LONG_STEPS;
+    return (uint32_t)lesser(greater(walks, SHORT_WALKS), MOST_LONG_WALKS)
+           * (counts->open + counts->downwards ? DOUBT_FACTOR : 1);
+}
+
+static bool is_over_a_floor(const struct space_test *test, struct ray ray)
+{
+    const struct occluders *occluders = test->occluders;
+    ray.direction = scaled(zenith, -1);
+    struct hit hit = occluders_closest(occluders, ray);
+    if (hit.triangle == NONE
+        || fabsf(normalised(face_vector(occluders_corners(occluders, hit.triangle))).y) < LEVEL_COSINE)
+        return false;
+    ray.direction = zenith, ray.t_max = LEAST_HEADROOM * test->metre - hit.distance;
+    return ray.t_max <= 0 || !occluders_block(occluders, ray);
+}
+
+/* Short walks may never land on the floor of a house, so it is also looked for under their longest steps. */
+static void count_step(const struct space_test *test, struct ray ray, float distance, vec3 normal,
+                       struct walk_counts *counts)
+{
+    counts->steps++, counts->length += distance;
+    counts->has_floor |= normal.y > LEVEL_COSINE && is_large(test, -ray.direction.y * distance);
+    ray.origin = plus_scaled(ray.origin, ray.direction, distance / 2);
+    counts->longest = greater(counts->longest, distance);
+    if (!counts->has_floor && is_large(test, distance) && counts->floor_probes++ < MOST_FLOOR_PROBES)
+        counts->has_floor = is_over_a_floor(test, ray);
 }
 
 static bool is_in_a_room(const struct space_test *test, const struct walk_counts *counts, uint32_t backs_allowed)
@@ -213,15 +211,15 @@ static void walk(const struct space_test *test, const struct known_points *roomy
             counts->open++;
             return;
         }
-        if (step == 0 && square(hit.distance) > dot3(counts->longest, counts->longest))
-            counts->longest = scaled(ray.direction, hit.distance);
-        counts->steps++, counts->length += hit.distance, length += hit.distance;
         counts->backs += from_behind && !occluders_has_back_half(occluders, hit.triangle);
         normal = scaled(normal, from_behind ? -1 : 1);
-        counts->has_floor |= normal.y > 0.999f && -ray.direction.y * hit.distance > LEAST_HEADROOM * test->metre;
+        if (step == 0 && square(hit.distance) > dot3(counts->first_step, counts->first_step))
+            counts->first_step = scaled(ray.direction, hit.distance);
+        count_step(test, ray, hit.distance, normal, counts);
+        length += hit.distance;
         ray.origin = spawn_point_on(corners, hit.barycentrics, normal).position;
         if (step % SHORT_STEPS == SHORT_STEPS - 1 && needs_long_walks(counts) && !counts->open
-            && (counts->is_searched = find_in_view(occluders, roomy, ray, 1) >= 0))
+            && (counts->is_searched = find_known_point_in_view(occluders, roomy, ray, 1) >= 0))
             return;
     }
 }
@@ -244,36 +242,31 @@ static bool confirm_room(const struct space_test *test, struct ray ray, struct w
 static bool is_plainly_shut_in(const struct space_test *test, const struct walk_counts *counts, bool is_underground)
 {
     bool is_narrow = counts->length < NARROW_STEP * test->metre * (float)counts->steps;
-    return !counts->open && (is_underground || !counts->downwards)
+    return !counts->open && (is_underground || !counts->downwards) && !needs_long_walks(counts)
            && (is_narrow || STEPS_PER_BACK * counts->backs > counts->steps);
 }
 
-/* Nobody stands under the ground, but one may look up at something that floats. `counts` must be zero. */
+/* Nobody stands under the ground, but one may look up at something that floats, or stand on a floor under a roof.
+ * `counts` must be zero. */
 static bool is_shut_in(const struct space_test *test, const struct known_points *roomy, struct ray ray,
                        bool sees_hidden, struct walk_counts *counts)
 {
     uint32_t seed = (uint32_t)XXH3_64bits(&ray.origin, sizeof ray.origin);
     bool is_underground = false;
-    for (uint32_t i = 0; i < (needs_long_walks(counts) ? LONG_WALKS : SHORT_WALKS); i++) {
-        bool has_left = counts->downwards, is_confirming = sees_hidden && i < CONFIRMING_WALKS;
-        walk(test, roomy, ray, hash_pair(seed, i),
-             needs_long_walks(counts) && !is_confirming ? LONG_STEPS : SHORT_STEPS, counts);
+    for (uint32_t i = 0; i < walks_needed(test, counts); i++) {
+        bool has_left = counts->downwards;
+        walk(test, roomy, ray, hash_pair(seed, i), needs_long_walks(counts) ? LONG_STEPS : SHORT_STEPS, counts);
         if (counts->downwards && !has_left)
             is_underground = is_under_a_solid(test->occluders, ray);
+        is_underground &= !counts->has_floor;
         if (counts->open + (is_underground ? 0 : counts->downwards) >= ENOUGH_WALKS
             || confirm_room(test, ray, counts, 0))
             return false;
-        bool may_end =
-            (is_confirming && i + 1 == CONFIRMING_WALKS) || (i + 1 == DECIDING_WALKS && !needs_long_walks(counts));
-        if (may_end && is_plainly_shut_in(test, counts, is_underground))
+        if (i + 1 >= (sees_hidden ? CONFIRMING_WALKS : DECIDING_WALKS)
+            && is_plainly_shut_in(test, counts, is_underground))
             return true;
     }
     return !confirm_room(test, ray, counts, counts->steps / ROOM_STEPS);
-}
-
-static bool faces_a_back(const struct occluders *occluders, struct ray ray)
-{
-    return occluders_hit_back(occluders, ray, occluders_closest(occluders, ray)) || is_under_a_solid(occluders, ray);
 }
 
 /* Whether the point faces the underside of the ground from too near for anyone to stand between, or looks down from
@@ -288,32 +281,45 @@ static bool is_under_the_ground(const struct space_test *test, struct ray ray)
 }
 
 /* Under the ground, a far point that is in view may only stick out past the level's edge. */
-static bool sees_an_open_point(const struct space_test *test, struct known_points *open, struct ray ray)
+static bool sees_an_open_point(const struct space_test *test, const struct known_points *open, struct ray ray)
 {
-    int slot = find_in_view(test->occluders, open, ray, OPEN_RAYS);
+    int slot = find_known_point_in_view(test->occluders, open, ray, OPEN_RAYS);
     return slot >= 0
            && (length3(minus(known_point(open, slot), ray.origin)) < NEAR_OPEN_POINT
                || !is_under_the_ground(test, ray));
 }
 
-/* A straight line that is clear may still pass through a door or a crack, from a hidden space to an open one. So a
- * point that sees a hidden one must also face a back or lie under one, or else take a few walks. */
+/* A line that is clear may pass from a nook or a crack to a house, whose floor faces backs as a solid's inside does. So
+ * in a large space only a point that has been found hidden by a search of such a space passes its answer on. */
+static bool inherits_answer(const struct space_test *test, const struct known_spaces *known, struct ray ray,
+                            bool sees_hidden)
+{
+    const struct occluders *occluders = test->occluders;
+    struct hit ahead = occluders_closest(occluders, ray);
+    bool faces_a_back = occluders_hit_back(occluders, ray, ahead);
+    bool is_small =
+        ahead.triangle != NONE && ahead.distance < (faces_a_back ? LEAST_HEADROOM : NARROW_STEP) * test->metre;
+    return ((sees_hidden && is_small) || find_known_point_in_view(occluders, &known->roomy, ray, INNER_RAYS) >= 0)
+           && (faces_a_back || is_under_a_solid(occluders, ray));
+}
+
 static bool is_in_a_hidden_space(const struct space_test *test, struct known_spaces *known, struct ray ray)
 {
     const struct occluders *occluders = test->occluders;
-    int slot = find_in_view(occluders, &known->hidden, ray, KNOWN_RAYS);
-    bool sees_hidden = slot >= 0 || find_in_view(occluders, &known->inner, ray, INNER_RAYS) >= 0;
+    int slot = find_known_point_in_view(occluders, &known->hidden, ray, KNOWN_RAYS);
+    bool sees_hidden = slot >= 0 || find_known_point_in_view(occluders, &known->inner, ray, INNER_RAYS) >= 0;
     struct walk_counts counts = {0};
     bool hidden =
-        (sees_hidden && faces_a_back(occluders, ray)) || is_shut_in(test, &known->roomy, ray, sees_hidden, &counts);
+        inherits_answer(test, known, ray, sees_hidden) || is_shut_in(test, &known->roomy, ray, sees_hidden, &counts);
     if (hidden && slot >= 0)
         set_known_point(&known->hidden, slot, ray.origin);
     else
         add_known_point(hidden ? &known->hidden : &known->open, ray.origin);
-    if (hidden && !sees_hidden && !counts.open)
-        add_known_point(&known->inner, plus_scaled(ray.origin, counts.longest, 0.5f));
-    if (hidden && needs_long_walks(&counts) && !counts.open && counts.steps > LONG_WALKS * SHORT_STEPS)
-        add_known_point(&known->roomy, plus_scaled(ray.origin, counts.longest, 0.5f));
+    vec3 midst = plus_scaled(ray.origin, counts.first_step, 0.5f);
+    if (hidden && (counts.has_floor || counts.floor_probes >= MOST_FLOOR_PROBES))
+        add_known_point(&known->roomy, midst);
+    else if (hidden && !sees_hidden && counts.steps && !counts.open)
+        add_known_point(&known->inner, midst);
     return hidden;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/box_bvh.h"
-#include "common/geometry/occluders.h"
+#include "common/geometry/known_points.h"
 
 struct space_test {
     const struct occluders *occluders;
@@ -16,20 +16,11 @@ struct space_test {
 struct space_test space_test_create(const struct occluders *occluders);
 void space_test_free(struct space_test *test);
 
-enum { REMEMBERED_POINTS = 32 };
-
-/* The latest points with one answer, in a ring. */
-struct known_points {
-    float x[REMEMBERED_POINTS], y[REMEMBERED_POINTS], z[REMEMBERED_POINTS];
-    uint32_t count; /* of all that there have been */
-};
-
 /* A point in view of a known one gets the same answer. So an answer depends on the points before it, which must come in
  * a fixed order. A zeroed one is empty. */
 struct known_spaces {
     struct known_points hidden, open; /* on surfaces */
-    struct known_points inner;        /* in the midst of hidden spaces, from where more of them is in view */
-    struct known_points roomy;        /* those of them in spaces that might have been houses */
+    struct known_points inner, roomy; /* in the midst of small and of large hidden spaces, where more is in view */
 };
 
 bool point_is_hidden(const struct space_test *test, struct known_spaces *known, const struct texel_point *point);

@@ -143,7 +143,7 @@ static size_t first_short_item(const struct pack_items *items, uint32_t side)
 static struct pack_position *place_on_pages(const struct pack_items *items, uint32_t side)
 {
     uint32_t rows = (uint32_t)(items->area / LOW_EFFICIENCY / side) + 1;
-    uint32_t band_rows = (uint32_t)max_double(rows / MOST_BANDS + 1, LEAST_BAND_ROWS);
+    uint32_t band_rows = (uint32_t)max_double((double)rows / MOST_BANDS + 1, LEAST_BAND_ROWS);
     struct pack_pipeline pipeline = {items, allocate(items->count, sizeof *pipeline.positions),
                                      first_short_item(items, band_rows), .band_count = (rows - 1) / band_rows + 1};
     for (size_t i = 0; i < items->count; i++)

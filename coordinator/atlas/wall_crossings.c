@@ -41,7 +41,7 @@ static void label_charts(const struct wall_crossing_search *search, const struct
     uint32_t first = search->model->instances[object.first_instance].first_triangle;
     const struct chart_set *charts = &mesh->generated;
     uint32_t *labels = search->floors.charts + first;
-    for (uint32_t i = 0; !charts->triangles && i < mesh->surface.face_count; i++)
+    for (uint32_t i = 0; !charts->chart_count && i < mesh->surface.face_count; i++)
         labels[i] = first;
     for (uint32_t i = 0; i < charts->chart_count; i++) {
         const struct chart *chart = &charts->charts[i];

@@ -60,6 +60,40 @@ TEST(spending, a_dark_room_and_what_stands_in_it_keep_their_texels)
     CHECK(info_number(bake_sketch(&sketch, "cpu", NOON "samples: 1")->info, "texels") > (60 + 54 + 24) * 256);
 }
 
+/* Five faces that look outwards, and in the one at +z a window of 1.2 by 1.2 m, which is 0.6% of the room's area. */
+static struct shape house_shell(void)
+{
+    struct shape shell = shape_quad((vec3){0, 3, 0}, (vec3){0, 0, 8}, (vec3){8, 0, 0});
+    shape_add(&shell, shape_quad(splat(0), (vec3){0, 0, 8}, (vec3){0, 3, 0}));
+    shape_add(&shell, shape_quad((vec3){8, 0, 0}, (vec3){0, 3, 0}, (vec3){0, 0, 8}));
+    shape_add(&shell, shape_quad(splat(0), (vec3){0, 3, 0}, (vec3){8, 0, 0}));
+    shape_add(&shell, shape_quad((vec3){0, 0, 8}, (vec3){3, 0, 0}, (vec3){0, 3, 0}));
+    shape_add(&shell, shape_quad((vec3){4.2f, 0, 8}, (vec3){3.8f, 0, 0}, (vec3){0, 3, 0}));
+    shape_add(&shell, shape_quad((vec3){3, 0, 8}, (vec3){1.2f, 0, 0}, (vec3){0, 1, 0}));
+    shape_add(&shell, shape_quad((vec3){3, 2.2f, 8}, (vec3){1.2f, 0, 0}, (vec3){0, 0.8f, 0}));
+    return shell;
+}
+
+/* The nooks behind the cupboards are hidden and in view of the floors. The core hides enough for the search to run. */
+TEST(spending, floors_keep_their_texels_in_houses_with_one_window)
+{
+    enum { HOUSES = 12 };
+    struct sketch sketch = sketch_create();
+    for (int i = 0; i < HOUSES; i++) {
+        vec3 place = {12.0f * (float)i, 0, 0};
+        add_black(&sketch, "Shell", shape_moved(house_shell(), place));
+        add_black(&sketch, "Shell cupboard", shape_moved(shape_box((vec3){0.1f, 0.1f, 0.1f}, (vec3){1, 2, 2}), place));
+        for (int tile = 0; tile < 16; tile++)
+            add_black(&sketch, "Floor",
+                      shape_moved(shape_floor(2, 0), plus(plus(place, (vec3){4, 0, 4}), grid_point(tile, 4, 3))));
+    }
+    add_black(&sketch, "Shell block", shape_box(splat(-20), splat(-10)));
+    add_black(&sketch, "Core", shape_box(splat(-19), splat(-11)));
+    const struct baked *baked = bake_sketch(
+        &sketch, "cpu", NOON "samples: 1\nbounces: 0\ntexels_per_unit: 8\nobjects: [{match: Shell*, lightmap: false}]");
+    CHECK_NEAR(info_number(baked->info, "texels"), HOUSES * 64 * 64, 0.05 * HOUSES * 64 * 64);
+}
+
 /* Some modellers write every wall as two faces back to back, which look like solids that abut. */
 TEST(spending, a_dark_room_of_doubled_faces_keeps_its_texels)
 {
