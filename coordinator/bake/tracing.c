@@ -133,6 +133,21 @@ static void finish_complete_groups(struct bake_driver *driver, struct early_grou
         early_groups_offer(early, count);
 }
 
+/* A device rasterises each layout that it is given, unless it holds all those texels already. So it gets the whole
+ * layout first, if the groups that are left would cost much more. */
+static void share_fragments(struct bake_driver *driver, size_t first_part)
+{
+    const struct pipeline *pipeline = driver->pipeline;
+    const struct layout *whole = &pipeline->unwrapped->layout;
+    uint64_t texels = 0;
+    for (size_t i = first_part; i < pipeline->parts.count; i++)
+        texels += pipeline->progress[i].complete ? 0 : pipeline->parts.items[i].layout->texel_count;
+    if (!farm_uses_device(driver->farm) || texels < 2 * (uint64_t)whole->texel_count)
+        return;
+    driver_load_part(driver, first_part);
+    farm_announce_layout(driver->farm, whole);
+}
+
 /* A group's light cache is as large as the whole bake's. It is dropped once the group is complete, and more samples
  * would build it again. */
 static bool run_groups(struct bake_driver *driver, struct early_groups *early, struct error *error)
@@ -147,6 +162,8 @@ static bool run_groups(struct bake_driver *driver, struct early_groups *early, s
     for (; run.part < pipeline->parts.count; run.part++) {
         struct progress *progress = &pipeline->progress[run.part];
         if (!progress->complete) {
+            if (run.paths == 0)
+                share_fragments(driver, run.part);
             run.paths_before += run.paths;
             run.paths_after -= run.paths = most_paths_of(pipeline, run.part);
             if (!run_part(&run, error))

@@ -154,6 +154,12 @@ void farm_load_layout(struct farm *farm, const struct layout *layout)
     broadcast_arrays(farm, (struct message){.kind = MESSAGE_LAYOUT, .run = farm->registry.run, .layout = *layout});
 }
 
+void farm_announce_layout(struct farm *farm, const struct layout *whole)
+{
+    farm_load_layout(farm, whole);
+    farm->has_layout = false;
+}
+
 /* Handles one message between runs. Returns false if none arrived in time. */
 static bool handle_next_message(struct farm *farm, double seconds)
 {

@@ -49,6 +49,9 @@ void farm_load_guide(struct farm *farm, const struct guide *guide);
  * and farm_unload must come before a run. */
 void farm_load_layout(struct farm *farm, const struct layout *layout);
 
+/* Lets the devices prepare a layout of which the next runs trace subsets. Those runs still send their own. */
+void farm_announce_layout(struct farm *farm, const struct layout *whole);
+
 /* Whether rank 0's worker has opened an OpenCL device, and so leaves the processors free while it traces. */
 bool farm_uses_device(const struct farm *farm);
 

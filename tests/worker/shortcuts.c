@@ -2,6 +2,7 @@
  * that are specialised for a scene, and the fragment cache. */
 #include <string.h>
 
+#include "common/layout_subset.h"
 #include "tests/worker/bare_device.h"
 
 /* Two builds of the transport draw the same random numbers, but may round differently. That sends the odd ray to the
@@ -120,4 +121,23 @@ TEST(worker, a_layout_too_large_for_the_fragment_cache_gives_the_same_bits)
     rig->layout.texel_count = MOST_CACHED_TEXELS + 1;
     load_on(rig, "opencl");
     CHECK(same_answers(rig, cached, ask(rig, cached->spec)));
+}
+
+TEST(worker, a_subset_of_the_cached_layout_gives_the_same_bits_as_its_own_upload)
+{
+    struct rig *rig = rig_yard("russian_roulette: false\nbounces: 2");
+    const struct layout whole = rig->layout;
+    uint8_t *wanted = test_keep(allocate(whole.texel_count, 1), free);
+    for (uint32_t i = 0; i < whole.texel_count; i++)
+        wanted[i] = i % 3 == 1;
+    struct layout subset = rig->layout = layout_subset(&whole, wanted);
+    load_on(rig, "opencl");
+    const struct lease *uploaded = ask_texels(rig, FIRST_PASS);
+    rig->layout = whole;
+    load_on(rig, "opencl");
+    rig->layout = subset;
+    load_on(rig, "opencl");
+    CHECK(same_answers(rig, uploaded, ask(rig, uploaded->spec)));
+    rig->layout = whole;
+    layout_subset_free(&subset);
 }

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <xxhash.h>
 
+#include "common/layout_subset.h"
 #include "common/parallel.h"
 #include "worker/batch.h"
 #include "worker/opencl/staging.h"
@@ -66,23 +67,43 @@ static bool upload_layout(struct fragment_cache *cache, const struct layout *lay
     return taken && clFinish(stream->queue) == CL_SUCCESS; /* Other queues will read it. */
 }
 
+/* Returns false if the cache lacks any of the layout's texels. */
+static bool match_held_texels(struct fragment_cache *cache, const struct layout *layout)
+{
+    free(cache->matches);
+    cache->matches = layout_match_texels(layout, &cache->held);
+    for (uint32_t i = 0; i < layout->texel_count; i++)
+        if (cache->matches[i] == NONE)
+            return false;
+    return true;
+}
+
+static void replace_contents(struct fragment_cache *cache, const struct layout *layout,
+                             const struct wave_stream *stream, struct staging *staging)
+{
+    fragment_cache_free(cache);
+    cache->held = (struct layout){.tiles = duplicate(layout->tiles, layout->tile_count, sizeof *layout->tiles),
+                                  .tile_count = layout->tile_count};
+    if (!upload_layout(cache, layout, stream, staging))
+        fragment_cache_free(cache);
+}
+
 void fragment_cache_fill(struct fragment_cache *cache, const struct layout *layout, uint64_t charts_hash,
                          const struct wave_stream *stream, struct staging *staging)
 {
-    bool fits = layout->texel_count && layout->texel_count <= MOST_CACHED_TEXELS;
+    charts_hash = XXH3_64bits_withSeed(layout->tile_triangles,
+                                       layout->tile_triangle_count * sizeof *layout->tile_triangles, charts_hash);
     uint64_t hash = XXH3_64bits_withSeed(layout->tiles, layout->tile_count * sizeof *layout->tiles, charts_hash);
-    hash = XXH3_64bits_withSeed(layout->tile_triangles, layout->tile_triangle_count * sizeof *layout->tile_triangles,
-                                hash);
-    if (hash == cache->layout_hash)
-        return;
-    fragment_cache_free(cache);
-    if (fits && !upload_layout(cache, layout, stream, staging))
+    if (!layout->texel_count || layout->texel_count > MOST_CACHED_TEXELS)
         fragment_cache_free(cache);
-    cache->layout_hash = hash;
+    else if (hash != cache->layout_hash
+             && (!cache->fragments || charts_hash != cache->charts_hash || !match_held_texels(cache, layout)))
+        replace_contents(cache, layout, stream, staging);
+    cache->layout_hash = hash, cache->charts_hash = charts_hash;
 }
 
 struct item_listing {
-    const uint32_t *firsts;
+    const uint32_t *firsts, *matches;
     uint32_t seed;
     const struct lease_item *texels;
     struct batch_item *items;
@@ -93,7 +114,7 @@ static void list_texels(void *context, size_t first, size_t end)
     const struct item_listing listing = *(struct item_listing *)context;
     for (size_t i = first; i < end; i++) {
         struct lease_item texel = listing.texels[i];
-        const uint32_t *at = listing.firsts + texel.index;
+        const uint32_t *at = listing.firsts + (listing.matches ? listing.matches[texel.index] : texel.index);
         listing.items[i] = batch_item_of(texel, item_seed(listing.seed, texel.index, false), at[0], at[1] - at[0]);
     }
 }
@@ -103,12 +124,14 @@ void fragment_cache_list_items(const struct fragment_cache *cache, uint32_t seed
 {
     assert(cache->fragments && chunk->spec.kind != LEASE_PROBES);
     parallel_for(chunk->spec.item_count, 1 << 14, list_texels,
-                 &(struct item_listing){cache->firsts, seed, chunk->items, items});
+                 &(struct item_listing){cache->firsts, cache->matches, seed, chunk->items, items});
 }
 
 void fragment_cache_free(struct fragment_cache *cache)
 {
     release_buffer(&cache->fragments);
     free(cache->firsts);
+    free(cache->matches);
+    free(cache->held.tiles);
     *cache = (struct fragment_cache){0};
 }
