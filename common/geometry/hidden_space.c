@@ -12,7 +12,7 @@
 /* A space with a level floor may be a house, and gets long walks. A single walk may slip through a crack, so two must
  * get out. After the first, the search goes on for some times as long. */
 enum { SHORT_WALKS = 8, SHORT_STEPS = 5, LONG_STEPS = 32, MOST_LONG_WALKS = 128, FREE_STEPS = 2 };
-enum { ENOUGH_WALKS = 2, DOUBT_FACTOR = 3, MOST_FLOOR_PROBES = 4 };
+enum { ENOUGH_WALKS = 2, DOUBT_FACTOR = 3, MOST_FLOOR_PROBES = 4, HOLLOW_WALKS = 12 };
 
 /* Walks are in a room if they begin with so many steps that meet no back, or meet one in so many steps at most. */
 enum { ROOM_STEPS = 12 };
@@ -26,6 +26,7 @@ enum { LAMP_FAN = 16, MOST_LAMP_RAYS = 4 };
 #define WIDEST_GAP 0.01f     /* metres, between a face and one that covers it; it is also at most TEXEL_EPSILON */
 #define NARROW_STEP 0.2f     /* metres; a walk whose steps are shorter is in a crack, and ends early */
 #define LEVEL_COSINE 0.999f  /* of a floor's normal with the vertical */
+#define TALLEST_STOREY 7.0f  /* metres */
 #define LEAST_HEADROOM 1.5f  /* metres over a house's floor; a space with a step this long is large */
 #define NEAR_OPEN_POINT 4.0f /* metres; one that is so near and in view always shows that a point is open */
 #define SMALL_SCENE 5.0f     /* metres */
@@ -131,8 +132,8 @@ static bool gives_light(const struct material *material, bool from_behind)
 struct walk_counts {
     uint32_t open, downwards; /* walks that reached the sky or a light, and that left the scene below the horizon */
     uint32_t steps, backs, floor_probes;
-    float length, longest; /* of all steps, and of one */
-    vec3 first_step;       /* the longest of them; later steps may have left the space */
+    float length, longest, tallest; /* the sum of the steps, the longest one, and the greatest change of height */
+    vec3 first_step;                /* the longest of them; later steps may have left the space */
     bool has_floor;
     bool is_searched;   /* A walk has come into view of a point from which the long walks found no way out. */
     bool is_in_a_solid; /* whatever the walks meet */
@@ -148,10 +149,14 @@ static bool needs_long_walks(const struct walk_counts *counts)
     return counts->has_floor && !counts->is_searched;
 }
 
+/* A space that is taller than any storey is most often the hollow of a building that is only a facade. Its cracks add
+ * up to a window's area, so it needs openings in proportion to its size: about 1% of its walls. */
 static uint32_t walks_needed(const struct space_test *test, const struct walk_counts *counts)
 {
     if (!needs_long_walks(counts))
         return SHORT_WALKS;
+    if (counts->tallest > TALLEST_STOREY * test->metre)
+        return HOLLOW_WALKS;
     float walks = STEPS_PER_SQUARE_METRE * square(counts->longest / test->metre) / LONG_STEPS;
     return (uint32_t)lesser(greater(walks, SHORT_WALKS), MOST_LONG_WALKS)
            * (counts->open + counts->downwards ? DOUBT_FACTOR : 1);
@@ -176,6 +181,7 @@ static void count_step(const struct space_test *test, struct ray ray, float dist
     counts->steps++, counts->length += distance;
     counts->has_floor |= normal.y > LEVEL_COSINE && is_large(test, -ray.direction.y * distance);
     ray.origin = plus_scaled(ray.origin, ray.direction, distance / 2);
+    counts->tallest = greater(counts->tallest, fabsf(ray.direction.y) * distance);
     counts->longest = greater(counts->longest, distance);
     if (!counts->has_floor && is_large(test, distance) && counts->floor_probes++ < MOST_FLOOR_PROBES)
         counts->has_floor = is_over_a_floor(test, ray);
