@@ -10,8 +10,8 @@ static const float reduced_share = 0.1f; /* of the texels that a chart in the op
 static const float whole_share = 0.999f; /* of a triangle; the rest is rounding */
 static const float least_texels = 4;     /* in the open; a smaller chart is no worse for having been hidden */
 
-/* In diagonals of a changed surface's bounds. The space round a face that is farther away is so large beside any
- * opening which that surface leaves, that the face's random walks would not find the way out. */
+/* In diagonals of the widest opening that an edit can leave. The space round a face that is farther away is so large
+ * beside that opening, that the face's random walks would not find the way out. */
 static const float uncovering_reach = 12;
 
 /* One chart's UV triangles of one instance, which have far fewer texels than their area calls for. */
@@ -166,10 +166,24 @@ static void drop_uncovered_pieces(const struct bake_state *earlier, const struct
     hidden_points_free(after, charts->piece_count);
 }
 
-static struct box reach_of_box(const void *boxes, uint32_t index)
+/* Many small surfaces may leave one opening together, as the bricks of a wall do, so their areas are added up. */
+static float widest_opening(const struct surface_differences *differences)
 {
-    struct box box = ((const struct box *)boxes)[index];
-    return box_widened(box, uncovering_reach * length3(minus(box.high, box.low)));
+    float area = 0;
+    for (size_t i = 0; i < differences->box_count; i++)
+        area += square(length3(minus(differences->boxes[i].high, differences->boxes[i].low)));
+    return sqrtf(area);
+}
+
+struct change_reach {
+    const struct box *boxes;
+    float distance;
+};
+
+static struct box reach_of_box(const void *context, uint32_t index)
+{
+    const struct change_reach *reach = context;
+    return box_widened(reach->boxes[index], reach->distance);
 }
 
 static bool is_within_reach(const struct box_bvh *reach, const struct scene *scene, uint32_t triangle)
@@ -181,7 +195,8 @@ static bool is_within_reach(const struct box_bvh *reach, const struct scene *sce
 static void keep_charts_near_changes(const struct scene *later, const struct surface_differences *differences,
                                      struct reduced_charts *charts)
 {
-    struct box_bvh reach = box_bvh_create(differences->boxes, differences->box_count, reach_of_box);
+    const struct change_reach changes = {differences->boxes, uncovering_reach * widest_opening(differences)};
+    struct box_bvh reach = box_bvh_create(&changes, differences->box_count, reach_of_box);
     uint32_t groups = 0, triangles = 0, pieces = 0;
     for (uint32_t i = 0; i < charts->groups.count; i++) {
         struct face_group group = charts->groups.items[i], near = {triangles, 0, group.texel};

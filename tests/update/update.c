@@ -272,6 +272,37 @@ TEST(update, an_uncovered_floor_gets_its_texels)
     CHECK(baked_grey(baked, (vec3){0.25f, 0, 0}, UP) == 0 && baked_grey(baked, (vec3){0.75f, 0, 0}, UP) > 99);
 }
 
+/* A house of single walls has a rug at one end, and at the other a wall of tiles unless that is open. The cellar is
+ * there so that enough of the scene is hidden. */
+static const char *tiled_house_job(bool is_open)
+{
+    struct sketch sketch = open_floor(8);
+    struct shape house = shape_quad((vec3){-3, 2.5f, -2}, (vec3){0, 0, 4}, (vec3){6, 0, 0});
+    shape_add(&house, shape_quad((vec3){-3, -0.1f, 2}, (vec3){6, 0, 0}, (vec3){0, 2.6f, 0}));
+    shape_add(&house, shape_quad((vec3){3, -0.1f, -2}, (vec3){-6, 0, 0}, (vec3){0, 2.6f, 0}));
+    shape_add(&house, shape_quad((vec3){-3, -0.1f, -2}, (vec3){0, 0, 4}, (vec3){0, 2.6f, 0}));
+    add_black(&sketch, "House", house);
+    add_black(&sketch, "Rug", shape_moved(shape_floor(1.8f, 0.02f), (vec3){-2, 0, 0}));
+    add_black(&sketch, "Rock", shape_box((vec3){-2, 0, 26}, (vec3){2, 3, 30}));
+    add_black(&sketch, "Cellar", shape_box((vec3){-1.7f, 0.2f, 26.2f}, (vec3){1.7f, 2.8f, 29.8f}));
+    for (int row = 0; !is_open && row < 13; row++)
+        for (int column = 0; column < 20; column++)
+            add_black(
+                &sketch, "Tile",
+                shape_quad((vec3){3, -0.1f + 0.2f * row, 2 - 0.2f * column}, (vec3){0, 0, -0.2f}, (vec3){0, 0.2f, 0}));
+    return test_job(test_scene(&sketch, "house.glb"),
+                    "texels_per_unit: 8\nsamples: 16\n"
+                    "lights: [{type: sun, direction: [-1, -0.5, 0], intensity: 100, angle: 0}]");
+}
+
+/* The roof's shadow ends in the middle of the rug. */
+TEST(update, small_objects_uncover_far_faces_together)
+{
+    update(tiled_house_job(false), test_path("a.h5"), "cpu");
+    const struct baked *baked = update(tiled_house_job(true), test_path("a.h5"), "cpu");
+    CHECK(baked_grey(baked, (vec3){-2.5f, 0.02f, 0}, UP) == 0 && baked_grey(baked, (vec3){-1.5f, 0.02f, 0}, UP) > 44);
+}
+
 /* The house hides only a part of each of the floor's two triangles. */
 TEST(update, an_uncovered_part_of_a_triangle_gets_its_texels)
 {
