@@ -90,8 +90,7 @@ static uint32_t samples_to_take(const struct work_queue *queue, const struct lea
 }
 
 /* Makes the lease multi-pass if the farm would otherwise answer more passes than the coordinator can easily merge. A
- * lone worker is the coordinator's own process, so nothing would be gained there. A worker knows of no `halvings` and
- * no dark tiles. */
+ * lone worker is the coordinator's own process, so nothing would be gained there. A worker knows of no `halvings`. */
 static struct lease_spec extend_to_multipass(const struct work_queue *queue, const struct lease_size *size,
                                              struct lease_spec spec)
 {
@@ -99,7 +98,6 @@ static struct lease_spec extend_to_multipass(const struct work_queue *queue, con
     double wanted = spec.first_sample + fmin(size->farm_speed / merge_rate, longest);
     bool is_limited = queue->least_limit < queue->stopping.max_samples;
     wanted = is_limited ? fmin(wanted, queue->least_limit) : wanted;
-    wanted = queue->dark && spec.first_sample < darkness_level() ? fmin(wanted, darkness_level()) : wanted;
     uint32_t end = whole_samples(
         (uint32_t)fmin(fmin(wanted, queue->stopping.max_samples), cache_builder_sample_limit(&queue->cache)));
     if (!size->alone && spec.kind == LEASE_TEXELS && end > lease_end(&spec) && !awaits_calibration(queue)) {
@@ -148,7 +146,6 @@ static bool take_samples(struct work_queue *queue, const struct lease_size *size
 
 bool work_queue_take(struct work_queue *queue, const struct lease_size *size, struct lease_task *task)
 {
-    work_queue_follow_cache(queue);
     if (!queue->unfinished)
         return false;
     if (awaits_calibration(queue) && !queue->calibration_leased && cache_builder_sample_limit(&queue->cache))

@@ -1,7 +1,6 @@
 /* Queries on the state of a work queue's items, shared by the queue's own files. */
 #pragma once
 
-#include "coordinator/schedule/dark_tiles.h"
 #include "coordinator/schedule/work_queue.h"
 
 static inline bool tier_is_visible(uint32_t tier)
@@ -43,15 +42,6 @@ static inline bool awaits_survey(const struct work_queue *queue)
 {
     return queue->surveyed < queue->texel_count;
 }
-
-/* A texel in a dark tile stops at this level if it is still black. None goes beyond it before those tiles are known. */
-static inline uint32_t darkness_level(void)
-{
-    return cache_phase(DARKNESS_PHASE).first_reader;
-}
-
-/* Finds the dark tiles if that has become possible, and finishes the texels that were waiting for it. */
-void work_queue_follow_cache(struct work_queue *queue);
 
 /* The calibration pass traces a sample of the texels to find `bright_path`, without which no texel may stop early. */
 static inline bool awaits_calibration(const struct work_queue *queue)

@@ -12,19 +12,8 @@ static inline struct texel_validity known_validity(const struct work_queue *queu
     return texel < queue->surveyed ? queue->work.survey->validities[texel] : (struct texel_validity){0};
 }
 
-static inline bool is_black_in_the_dark(const struct work_queue *queue, uint32_t item)
-{
-    const struct sums *sums = &queue->work.progress->texels;
-    if (!queue->dark || item >= queue->texel_count || !queue->dark[item] || sums->samples[item] < darkness_level())
-        return false;
-    const vec4 *row = &sums->whole[(size_t)item * sums->term_count];
-    return largest(xyz(plus4(row[TERM_DIRECT], row[TERM_BOUNCED]))) == 0;
-}
-
 static inline uint32_t samples_left(const struct work_queue *queue, uint32_t item)
 {
-    if (is_black_in_the_dark(queue, item))
-        return 0;
     const struct survey *survey = queue->work.survey;
     struct sums_entry entry = entry_of(queue, item);
     bool buried = item < queue->texel_count ? known_validity(queue, item).flags & VALIDITY_BURIED
@@ -93,19 +82,6 @@ static void merge_calibration(struct work_queue *queue, const vec4 *rows, uint32
             set_samples_left(queue, item, samples_left(queue, item));
 }
 
-/* A light group is left out, since it drops its cache once it is complete. So is a target that needs more samples. */
-void work_queue_follow_cache(struct work_queue *queue)
-{
-    const struct workload *work = &queue->work;
-    if (queue->dark || work->progress->cache.frozen <= DARKNESS_PHASE || work->halvings
-        || work->target_error * (float)darkness_level() < 1)
-        return;
-    queue->dark = find_dark_tiles(work->layout, &work->progress->cache);
-    for (uint32_t texel = 0; texel < queue->texel_count; texel++)
-        if (is_black_in_the_dark(queue, texel) && queue->items[texel].samples_left)
-            set_samples_left(queue, texel, 0);
-}
-
 static void estimate_samples_left(void *context, size_t first, size_t end)
 {
     struct work_queue *queue = context;
@@ -158,7 +134,6 @@ void work_queue_create(struct work_queue *queue, const struct workload *work, co
         && queue->unfinished < count)
         cull_unfinished_texels(queue);
     groups_rebuild(queue);
-    work_queue_follow_cache(queue);
     if (!queue->texel_count)
         merge_calibration(queue, progress->texels.whole, 0);
 }
@@ -173,7 +148,6 @@ void work_queue_free(struct work_queue *queue)
     free(queue->work.priority_order.of_texels);
     free(queue->items);
     free(queue->leased);
-    free(queue->dark);
     free(queue->stamps);
     *queue = (struct work_queue){0};
 }
@@ -290,8 +264,7 @@ static void merge_rows(void *context, size_t first, size_t end)
         else
             sums_add(entry.sums, entry.index, row, lease_end(&merge->task->spec));
         result->gained = entry.sums->samples[entry.index] - before;
-        bool worker_knows = merge->outcomes && !is_black_in_the_dark(queue, result->item);
-        result->samples_left = worker_knows ? merge->outcomes[i].samples_left : samples_left(queue, result->item);
+        result->samples_left = merge->outcomes ? merge->outcomes[i].samples_left : samples_left(queue, result->item);
     }
 }
 

@@ -74,7 +74,6 @@ struct work_queue {
     bool calibration_leased;
     uint32_t least_limit; /* the fewest samples that any texel may get */
     struct cache_builder cache;
-    bool *dark; /* owned; as find_dark_tiles gives it, or NULL */
 
     uint32_t unfinished;
     uint32_t final_texels; /* as work_queue_final_texels last found */

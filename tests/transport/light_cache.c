@@ -167,16 +167,3 @@ TEST(light_cache, a_texel_that_is_black_so_far_goes_on)
     for (int i = 0; i < 100; i++)
         CHECK(baked_samples(baked, grid_point(i, 10, 0.9f), UP) == 512);
 }
-
-/* The second bake reaches 128 samples before the phase that tells the dark tiles is built. */
-TEST(light_cache, a_sealed_dark_room_stops_early_however_the_samples_are_raised)
-{
-    const char *job = divided_room(0.5f, 0, CACHED "samples: 256\ntarget_error: 0.01"), *archive = test_path("b.h5");
-    const struct baked *baked = bake_job(job, "cpu");
-    CHECK(baked_samples(baked, (vec3){-1.5f, 0, 0}, UP) == 128);
-    CHECK(baked_samples(baked, (vec3){1, 0, 1.5f}, UP) == 256);
-    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", archive, "--device", "cpu", "--set", "samples=128"), 0);
-    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", archive, "--device", "cpu", "--set", "samples=200"), 0);
-    CHECK_STATUS(RUN(LIGHTFARM, "bake", job, "-o", archive, "--device", "cpu"), 0);
-    CHECK(has_digest(archive, info_digest(baked->info)));
-}
